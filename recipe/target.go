@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/yamlfile"
 )
 
@@ -61,12 +62,12 @@ type Lookup func(VariantID) (*Variant, error)
 // The error is fs.ErrNotExist only if that file itself is missing.
 func LoadTarget(fsys fs.FS, name string, lookup Lookup) (*Target, error) {
 	m := &merger{reader: reader{fsys: fsys}, lookup: lookup, releases: map[ReleaseKey]*Release{}, profile: map[string]yamlfile.Raw{}, merged: map[string]bool{}}
-	d, err := m.openStem(targetsDir+"/"+name, "Target")
+	d, err := m.openStem(layout.Targets+"/"+name, "Target")
 	if err != nil {
 		return nil, err
 	}
-	if name == variantRunsName || len(validation.IsDNS1123Label(name)) > 0 {
-		return nil, &yamlfile.Error{File: d.path, Cause: fmt.Sprintf("%q cannot name a target; use lower-case letters, digits and \"-\", and not %q", name, variantRunsName)}
+	if name == layout.VariantRuns || len(validation.IsDNS1123Label(name)) > 0 {
+		return nil, &yamlfile.Error{File: d.path, Cause: fmt.Sprintf("%q cannot name a target; use lower-case letters, digits and \"-\", and not %q", name, layout.VariantRuns)}
 	}
 	m.target = &Target{Name: name, File: d.path}
 	if err := m.merge(d); err != nil {
@@ -139,7 +140,7 @@ func decodeTarget(d document, included bool) (*targetSpec, error) {
 }
 
 func (m *merger) include(from document, field, ref string) error {
-	file, err := from.resolveIn(targetsDir, field, ref)
+	file, err := from.resolveIn(layout.Targets, field, ref)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/yamlfile"
 )
 
@@ -180,9 +181,9 @@ func (c Capabilities) check(d document, field string) error {
 // upstreamIncludedCRDs is the one place where an output feeds a render: in an
 // upstream catalog, only the render receipt says that CRDs were left out.
 func upstreamIncludedCRDs(fsys fs.FS, id VariantID) (bool, error) {
-	file := id.RevisionDir(1) + "/" + renderReceiptFile
+	file := id.RevisionDir(1) + "/" + layout.RenderReceipt
 	data, err := fs.ReadFile(fsys, file)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && WrittenByWaybill(data) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && layout.WrittenByWaybill(data) {
 		return true, nil
 	}
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/waybill-gitops/waybill/internal/layout"
 )
 
 const (
@@ -111,7 +113,7 @@ func TestOnlyAnotherToolsReceiptDecidesIncludeCRDs(t *testing.T) {
 		"spec: {renderer: helm}\n":                                                  true,
 		"metadata:\n  labels:\n    app.kubernetes.io/managed-by: waybill\n" + flags: true,
 	} {
-		v, err := Load(repoWith(map[string]string{webDefault.RevisionDir(1) + "/" + renderReceiptFile: receipt}), webDefault)
+		v, err := Load(repoWith(map[string]string{webDefault.RevisionDir(1) + "/" + layout.RenderReceipt: receipt}), webDefault)
 		require.NoError(t, err)
 		require.Equal(t, want, v.IncludeCRDs, receipt)
 	}

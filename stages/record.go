@@ -7,10 +7,10 @@ import (
 	"io/fs"
 
 	"github.com/waybill-gitops/waybill/internal/evidence"
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/manifest"
 	"github.com/waybill-gitops/waybill/internal/output"
 	"github.com/waybill-gitops/waybill/pipeline"
-	"github.com/waybill-gitops/waybill/recipe"
 )
 
 // record writes a published revision's files into the ledger.
@@ -48,7 +48,7 @@ func (r record) Run(_ context.Context, run *pipeline.Build) error {
 // writeScan leaves another tool's scan of an adopted revision as it is.
 func (r record) writeScan(published *output.Published, rendering *manifest.Rendering) {
 	for name, data := range published.Scan.Files(published.Variant.ID, published.Revision, rendering.Text, published.Contents) {
-		if old, err := r.ledger.ReadFile(name); err != nil || recipe.WrittenByWaybill(old) {
+		if old, err := r.ledger.ReadFile(name); err != nil || layout.WrittenByWaybill(old) {
 			r.ledger.Write(output.Files{name: data})
 		}
 	}
@@ -77,7 +77,7 @@ func (r record) writePrerequisites(source fs.FS, published *output.Published, re
 		}
 	}
 	name := published.Variant.ID.PrerequisitesPath()
-	if old, err := r.ledger.ReadFile(name); published.BaseRevision == 0 && (err != nil || recipe.WrittenByWaybill(old)) {
+	if old, err := r.ledger.ReadFile(name); published.BaseRevision == 0 && (err != nil || layout.WrittenByWaybill(old)) {
 		r.ledger.Write(output.Files{name: output.PrerequisitesFile(rendering)})
 	}
 	return nil
@@ -85,7 +85,7 @@ func (r record) writePrerequisites(source fs.FS, published *output.Published, re
 
 // deleteOwn deletes files if the first of them shows that Waybill wrote it.
 func deleteOwn(ledger *evidence.Ledger, names ...string) {
-	if first, err := ledger.ReadFile(names[0]); err == nil && recipe.WrittenByWaybill(first) {
+	if first, err := ledger.ReadFile(names[0]); err == nil && layout.WrittenByWaybill(first) {
 		ledger.Delete(names...)
 	}
 }

@@ -9,16 +9,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/stored"
 	"github.com/waybill-gitops/waybill/internal/yamlfile"
-	"github.com/waybill-gitops/waybill/recipe"
 )
 
 const (
 	upstreamAPIVersion = "helm-expt.confighub.com/v1alpha1"
-	managedByLabel     = "app.kubernetes.io/managed-by"
-	// writtenMark begins the files that have no metadata to carry the label.
-	writtenMark = "# " + managedByLabel + ": waybill\n"
 )
 
 // Files maps paths from the repo's root to their content.
@@ -38,7 +35,7 @@ type metadata struct {
 }
 
 func wrap[Spec any](apiVersion, kind, name string, spec Spec) envelope[Spec] {
-	return envelope[Spec]{apiVersion, kind, metadata{name, map[string]string{managedByLabel: "waybill"}}, spec}
+	return envelope[Spec]{apiVersion, kind, metadata{name, map[string]string{layout.ManagedByLabel: "waybill"}}, spec}
 }
 
 func encode(document any) []byte {
@@ -61,7 +58,7 @@ func readEvidence[Spec any](fsys fs.FS, file, apiVersion, kind string) (*Spec, e
 		return nil, err
 	}
 	// The version is read first, as a newer spec may not fit this one's types.
-	if version := apiVersionLine.FindSubmatch(data); version != nil && string(version[1]) != apiVersion && recipe.WrittenByWaybill(data) {
+	if version := apiVersionLine.FindSubmatch(data); version != nil && string(version[1]) != apiVersion && layout.WrittenByWaybill(data) {
 		return nil, fmt.Errorf("%s: %w", file, stored.Newer(string(version[1]), apiVersion))
 	}
 	var document envelope[Spec]

@@ -3,10 +3,9 @@ package output
 import (
 	"io/fs"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/recipe"
 )
-
-const runsDir = "runs"
 
 // Failure says why a variant or a whole target is stuck, for as long as it is.
 type Failure struct {
@@ -22,14 +21,14 @@ type Failure struct {
 func VariantFailurePath(id recipe.VariantID) string { return id.RunsDir() + "/failure.yaml" }
 
 // TargetFailurePath is the file that holds a target's Failure.
-func TargetFailurePath(target string) string { return runsDir + "/" + target + "/failure.yaml" }
+func TargetFailurePath(target string) string { return layout.Runs + "/" + target + "/failure.yaml" }
 
 // FailurePath is the file that holds the Failure of the repo, or of a collection such as the catalog.
-func FailurePath(subject string) string { return runsDir + "/" + subject + "-failure.yaml" }
+func FailurePath(subject string) string { return layout.Runs + "/" + subject + "-failure.yaml" }
 
 // Failures lists the files that hold a Failure.
 func Failures(fsys fs.FS) (files []string, err error) {
-	for _, pattern := range []string{runsDir + "/variants/*/failure.yaml", TargetFailurePath("*"), FailurePath("*")} {
+	for _, pattern := range []string{layout.Runs + "/" + layout.VariantRuns + "/*/failure.yaml", TargetFailurePath("*"), FailurePath("*")} {
 		matches, err := fs.Glob(fsys, pattern)
 		if err != nil {
 			return nil, err

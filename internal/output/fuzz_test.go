@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/recipe"
 )
 
@@ -28,7 +29,7 @@ func FuzzRecipe(f *testing.F) {
 				continue
 			}
 			intent := (&Published{Variant: v, Cargo: recipe.Cargo{Variant: v.ID, Revision: 1}}).Intent(Observations{})
-			require.True(t, recipe.WrittenByWaybill(intent))
+			require.True(t, layout.WrittenByWaybill(intent))
 			summary, err := ReadIntent(fstest.MapFS{"intent.yaml": {Data: intent}}, "intent.yaml")
 			require.NoError(t, err)
 			require.Equal(t, v.ID, summary.Variant)

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/recipe"
 )
 
 const (
 	intentKind = "HelmRenderIntent"
-	intentsDir = "data/helm-render-intents/intents"
 )
 
 type intentSpec struct {
@@ -156,7 +156,7 @@ type Summary struct {
 }
 
 // Intents lists the files in the folder of intents, whoever wrote them.
-func Intents(fsys fs.FS) ([]string, error) { return fs.Glob(fsys, intentsDir+"/*.yaml") }
+func Intents(fsys fs.FS) ([]string, error) { return fs.Glob(fsys, layout.Intents+"/*.yaml") }
 
 // ReadIntent reads an intent that Waybill wrote.
 func ReadIntent(fsys fs.FS, file string) (*Summary, error) {

@@ -3,10 +3,9 @@ package output
 import (
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/manifest"
 	"github.com/waybill-gitops/waybill/recipe"
 )
@@ -23,7 +22,7 @@ func BaseFiles(id recipe.VariantID, r *manifest.Rendering) Files {
 		resource = "patched.yaml"
 		files[id.BaseDir()+"/"+resource] = stream(r.Objects)
 	}
-	files[id.BaseDir()+"/kustomization.yaml"] = []byte(writtenMark +
+	files[id.BaseDir()+"/kustomization.yaml"] = []byte(layout.WrittenMark +
 		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n  - " + resource + "\n")
 	return files
 }
@@ -33,9 +32,9 @@ func BasePaths(id recipe.VariantID) []string {
 	return []string{id.BaseDir() + "/kustomization.yaml", id.BaseDir() + "/upstream.yaml", id.BaseDir() + "/patched.yaml"}
 }
 
-// PrerequisitesSource is how evidence refers to that file.
+// PrerequisitesSource is how evidence refers to the file of a variant's required CRDs.
 func PrerequisitesSource(id recipe.VariantID) string {
-	return "package://" + strings.TrimPrefix(id.PrerequisitesPath(), path.Dir(path.Dir(id.BaseDir()))+"/")
+	return "package://" + layout.Prerequisites(id.Name)
 }
 
 // PrerequisitesFile returns the required CRDs that a chart ships as their file, or nil if it ships none.
@@ -43,7 +42,7 @@ func PrerequisitesFile(r *manifest.Rendering) []byte {
 	if len(r.Prerequisites) == 0 {
 		return nil
 	}
-	return slices.Concat([]byte(writtenMark), stream(r.Prerequisites))
+	return slices.Concat([]byte(layout.WrittenMark), stream(r.Prerequisites))
 }
 
 // ForeignPrerequisites returns the variant's required CRDs from a prerequisites
@@ -54,7 +53,7 @@ func ForeignPrerequisites(v *recipe.Variant, fsys fs.FS) ([]manifest.File, error
 		return nil, nil
 	}
 	data, err := fs.ReadFile(fsys, v.Base.PrerequisitesPath())
-	if errors.Is(err, fs.ErrNotExist) || err == nil && recipe.WrittenByWaybill(data) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && layout.WrittenByWaybill(data) {
 		return nil, nil
 	}
 	if err != nil {

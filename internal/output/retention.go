@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/recipe"
 )
 
@@ -75,6 +76,6 @@ func (n Needs) Expired(fsys fs.FS, id recipe.VariantID, keep int) ([]recipe.Revi
 			return true
 		}
 		record, err := fs.ReadFile(fsys, id.RevisionDir(revision)+"/"+revisionFile)
-		return err != nil || !recipe.WrittenByWaybill(record)
+		return err != nil || !layout.WrittenByWaybill(record)
 	}), err
 }

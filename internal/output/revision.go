@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/manifest"
 	"github.com/waybill-gitops/waybill/recipe"
 )
@@ -18,7 +19,6 @@ const (
 	hooksFile              = "rendered/hooks.yaml"
 	patchedFile            = "rendered/patched-objects.yaml"
 	inventoryFile          = "rendered/object-inventory.yaml"
-	renderReceiptFile      = "receipts/render-receipt.yaml"
 	equivalenceReceiptFile = "receipts/helm-equivalence-receipt.yaml"
 	generatedReceiptFile   = "receipts/generated-fact-receipt.yaml"
 	bundleReceiptFile      = "receipts/bundle-receipt.yaml"
@@ -45,7 +45,7 @@ func RevisionRecords(v *recipe.Variant, r *manifest.Rendering, bundle *BundleRec
 	named := Files{
 		inventoryFile:          inventory,
 		revisionFile:           w.variantRevision(),
-		renderReceiptFile:      w.renderReceipt(sha256Hex(inventory)),
+		layout.RenderReceipt:   w.renderReceipt(sha256Hex(inventory)),
 		equivalenceReceiptFile: w.equivalenceReceipt(bundle.Digest),
 		bundleReceiptFile:      encode(wrap(recipe.APIVersion, "BundleReceipt", w.name(), bundle)),
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/waybill-gitops/waybill/internal/helm"
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/manifest"
 	"github.com/waybill-gitops/waybill/internal/output"
 	"github.com/waybill-gitops/waybill/oci"
@@ -247,7 +248,7 @@ func (c *chain) compareRecords() error {
 		if err != nil {
 			return err
 		}
-		if !bytes.Equal(got, want[name]) && recipe.WrittenByWaybill(got) {
+		if !bytes.Equal(got, want[name]) && layout.WrittenByWaybill(got) {
 			return fmt.Errorf("%s does not describe this render and bundle", name)
 		}
 	}

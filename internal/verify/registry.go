@@ -11,6 +11,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/waybill-gitops/waybill/internal/attest"
+	"github.com/waybill-gitops/waybill/internal/layout"
 	"github.com/waybill-gitops/waybill/internal/output"
 	"github.com/waybill-gitops/waybill/oci"
 	"github.com/waybill-gitops/waybill/recipe"
@@ -90,7 +91,7 @@ func (c *chain) lanes(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if !slices.ContainsFunc(signed, func(r attest.Receipt) bool {
-		return r.Lane == recipe.Scan && (r.File == digest.FromBytes(scan) || !recipe.WrittenByWaybill(scan))
+		return r.Lane == recipe.Scan && (r.File == digest.FromBytes(scan) || !layout.WrittenByWaybill(scan))
 	}) {
 		return "", fmt.Errorf("%s is not a receipt that a given key signed", scanFile)
 	}

@@ -62,10 +62,7 @@ func newDiff(g *globals) *cobra.Command {
 }
 
 func (c *diffCommand) compare(ctx context.Context, parts *wire.Parts) (diff preview.Diff, err error) {
-	if err := c.tree.checkHasInputs(); err != nil {
-		return diff, err
-	}
-	root, tree, err := c.tree.open()
+	root, tree, err := c.tree.openInputs()
 	if err != nil {
 		return diff, err
 	}

@@ -66,10 +66,7 @@ func (p *pinCommand) run(out io.Writer, subject string, choose chooser) error {
 	if err != nil {
 		return err
 	}
-	if err := p.tree.checkHasInputs(); err != nil {
-		return err
-	}
-	root, tree, err := p.tree.open()
+	root, tree, err := p.tree.openInputs()
 	if err != nil {
 		return err
 	}

@@ -21,10 +21,7 @@ func newRender(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := tree.checkHasInputs(); err != nil {
-				return err
-			}
-			root, repo, err := tree.open()
+			root, repo, err := tree.openInputs()
 			if err != nil {
 				return err
 			}

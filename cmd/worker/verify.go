@@ -87,10 +87,7 @@ func (v *verifyCommand) run(ctx context.Context, subject string) (report verify.
 		return report, err
 	}
 	defer r.Parts.Close()
-	if err := v.tree.checkHasInputs(); err != nil {
-		return report, err
-	}
-	root, tree, err := v.tree.open()
+	root, tree, err := v.tree.openInputs()
 	if err != nil {
 		return report, err
 	}

@@ -29,6 +29,14 @@ func (w *workTree) open() (*os.Root, fs.FS, error) {
 	return root, checkout.WorkTree(root), nil
 }
 
+// openInputs is open, for the commands that have nothing to do without recipes or targets.
+func (w *workTree) openInputs() (*os.Root, fs.FS, error) {
+	if err := w.checkHasInputs(); err != nil {
+		return nil, nil, err
+	}
+	return w.open()
+}
+
 // checkHasInputs refuses the wrong folder, in which a check would find nothing and pass.
 func (w *workTree) checkHasInputs() error {
 	if _, err := os.Stat(w.dir); err != nil || hasInputs(w.dir) {

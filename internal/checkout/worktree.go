@@ -10,9 +10,15 @@ import (
 
 // WorkTree returns the files below root, less the .git folders and whatever links
 // into one. No commit can hold those, and CI systems keep their token in .git/config.
-func WorkTree(root *os.Root) fs.FS { return workTree{root} }
+func WorkTree(root *os.Root) fs.FS {
+	top, _ := filepath.EvalSymlinks(root.Name()) // It was just opened.
+	return workTree{root, top}
+}
 
-type workTree struct{ root *os.Root }
+type workTree struct {
+	root *os.Root
+	top  string
+}
 
 func (w workTree) Open(name string) (fs.File, error) {
 	if w.leadsIntoGit(name) {
@@ -33,9 +39,8 @@ func (w workTree) ReadLink(name string) (string, error) { return fs.ReadLink(w.r
 
 // leadsIntoGit is false of a name that cannot be resolved, which cannot be opened either.
 func (w workTree) leadsIntoGit(name string) bool {
-	top, _ := filepath.EvalSymlinks(w.root.Name())
-	resolved, _ := filepath.EvalSymlinks(filepath.Join(top, name))
-	below, _ := filepath.Rel(top, resolved)
+	resolved, _ := filepath.EvalSymlinks(filepath.Join(w.top, name))
+	below, _ := filepath.Rel(w.top, resolved)
 	return slices.ContainsFunc(strings.Split(name+"/"+below, "/"), isGit)
 }
 

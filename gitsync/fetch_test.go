@@ -124,6 +124,9 @@ func TestHangingRemoteMeetsADeadline(t *testing.T) {
 }
 
 func TestSilentSSHServerMeetsADeadline(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer silent.Close()

@@ -123,3 +123,28 @@ func TestTooManyLinksAreNotFollowed(t *testing.T) {
 	_, err := gitsync.Changed(before, f.fetch(repo))
 	require.ErrorContains(t, err, "more than 100000 paths are symbolic links")
 }
+
+func TestALinkIsRefusedOnePastItsLimits(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
+	f := newFixture(t)
+	f.push(files{"a": "1"})
+	blob := func(text string) string {
+		return strings.TrimSpace(run(t, text, "git", "-C", f.server.Dir, "hash-object", "-w", "--stdin"))
+	}
+	// No file system would take the longest of these links.
+	link := func(name, target string) string { return "120000 blob " + blob(target) + "\t" + name + "\n" }
+	entries := "100644 blob " + blob("end") + "\thop0\n" +
+		link("long", strings.Repeat("./", 2046)+"hop0") + link("longer", strings.Repeat("./", 2046)+"/hop0")
+	for i := range 41 {
+		entries += link(fmt.Sprint("hop", i+1), fmt.Sprint("hop", i))
+	}
+	f.commitTree(f.tree(entries))
+	snap := f.fetch(f.open(gitsync.Options{}))
+	for within, past := range map[string]string{"hop40": "hop41", "long": "longer"} {
+		require.Equal(t, "end", read(t, snap, within))
+		_, err := snap.ReadFile(past)
+		require.ErrorIs(t, err, gitsync.ErrSymlink)
+	}
+}

@@ -38,6 +38,9 @@ func TestSnapshotIsAFileSystemRootedAtThePath(t *testing.T) {
 }
 
 func TestSymlinksResolveOnlyInsideTheRepository(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
 	f := newFixture(t)
 	f.commit(files{"shared/values": "1", "shared/sub/x": "2", "deploy/a": ""})
 	f.link("../shared/values", "deploy/file")

@@ -1,17 +1,22 @@
 package test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
@@ -166,6 +171,7 @@ func storedReleasesAreCarriedOn(t *testing.T, s storedWorld) {
 	dev := s.addCluster()
 	s.restoreCluster(dev)
 	requireInventoriesWhole(t, dev)
+	packInventory(t, dev, "db")
 	bundles, receipt := s.bundles(), s.read(s.key("dev", "db").ReceiptPath())
 
 	t.Log("each release is looked at, as its repair shows, and nothing else of it is written")
@@ -199,6 +205,25 @@ func storedReleasesAreCarriedOn(t *testing.T, s storedWorld) {
 			assert.Contains(t, left, "ConfigMap/"+name+"-farewell")
 		}
 	}
+}
+
+// packInventory gives a release's inventory the form of a large one, which would make the fixture large too.
+func packInventory(t *testing.T, dev *target, release string) {
+	inventories := dev.CoreV1().ConfigMaps(cluster.DefaultStateNamespace)
+	list, err := inventories.List(t.Context(), metav1.ListOptions{LabelSelector: cluster.InventorySelector})
+	require.NoError(t, err)
+	at := slices.IndexFunc(list.Items, func(item corev1.ConfigMap) bool {
+		return treeOf(t, []byte(item.Data["state.json"]))["release"].(map[string]any)["name"] == release
+	})
+	require.GreaterOrEqual(t, at, 0)
+	inventory := &list.Items[at]
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err = writer.Write([]byte(inventory.Data["state.json"]))
+	require.NoError(t, errors.Join(err, writer.Close()))
+	inventory.Data, inventory.BinaryData = nil, map[string][]byte{"state.json.gz": packed.Bytes()}
+	_, err = inventories.Update(t.Context(), inventory, metav1.UpdateOptions{})
+	require.NoError(t, err)
 }
 
 func requireInventoriesWhole(t *testing.T, dev *target) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -121,6 +122,43 @@ func TestJobPastALimitFailsAlone(t *testing.T) {
 		require.ErrorAs(t, err, &limit)
 		require.Equal(t, c.resource, limit.Resource)
 		pid(t, p)
+	}
+}
+
+// late holds up a child's answer until the made-up clock says so.
+type late struct {
+	io.Reader
+	due context.Context
+}
+
+func (l late) Read(p []byte) (int, error) {
+	<-l.due.Done()
+	return l.Reader.Read(p)
+}
+
+func TestASilentChildIsKilledAndItsJobMayBeTriedAgain(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
+	for cpu, limit := range map[time.Duration]time.Duration{5 * time.Second: 2 * time.Minute, 30 * time.Second: 5 * time.Minute} {
+		c, err := start("test", Limits{CPU: cpu, Memory: 1 << 30, Output: 1 << 20})
+		require.NoError(t, err)
+		t.Cleanup(c.stop)
+		stdout := c.stdout
+		answerAfter := func(t *testing.T, silence time.Duration) error {
+			due, cancel := context.WithTimeout(t.Context(), silence)
+			defer cancel()
+			c.stdout = late{stdout, due}
+			_, err := c.run(t.Context(), nil)
+			return err
+		}
+		synctest.Test(t, func(t *testing.T) {
+			require.NoError(t, answerAfter(t, limit-time.Second))
+			err := answerAfter(t, limit+time.Second)
+			require.ErrorContains(t, err, "no answer in "+limit.String())
+			require.NotErrorAs(t, err, new(*LimitError))
+			require.True(t, c.gone())
+		})
 	}
 }
 

@@ -62,8 +62,7 @@ var sources = map[string][]string{
 	"A request to a target":                      {"internal/config Delivery.RequestTimeout"},
 	"A webhook's body":                           {"internal/webhook maxBody"},
 	"Webhook rate":                               {"internal/webhook perSecond burst"},
-	"A client of the controller's `listen`":      {"internal/controller/host Server.ReadHeaderTimeout Server.ReadTimeout Server.WriteTimeout Server.IdleTimeout"},
-	"A client of the worker's `listen`":          {"internal/server Server.ReadHeaderTimeout Server.ReadTimeout Server.WriteTimeout Server.IdleTimeout"},
+	"A client of `listen`":                       {"internal/transport Server.ReadHeaderTimeout Server.ReadTimeout Server.WriteTimeout Server.IdleTimeout"},
 	"A registry, chart repository or receiver":   {"internal/transport Dialer.Timeout Transport.TLSHandshakeTimeout Transport.ResponseHeaderTimeout maxRetries"},
 	"A notification":                             {"internal/notify Client.Timeout maxLines"},
 }

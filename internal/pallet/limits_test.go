@@ -1,15 +1,18 @@
 package pallet
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/waybill-gitops/waybill/internal/manifest"
 	"github.com/waybill-gitops/waybill/internal/sandbox/capped"
+	"github.com/waybill-gitops/waybill/internal/sandbox/silence"
 	"github.com/waybill-gitops/waybill/oci"
 )
 
@@ -29,6 +32,18 @@ func TestParametersAddNoMoreThanTheirLimit(t *testing.T) {
 	}
 	_, err := newSubstitution(map[string]string{"a": strings.Repeat("x", 1<<20)}).scalar(strings.Repeat("${a}", 10_000))
 	require.ErrorContains(t, err, fmt.Sprint("more than ", maxInserted>>20, " MiB"))
+}
+
+func TestATagOfASilentRegistryMeetsTheDeadline(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
+	silence.RequireDeadline(t, 20*time.Second, func(ctx context.Context, host string) error {
+		client, err := oci.NewClient(oci.Options{PlainHTTP: []string{host}})
+		require.NoError(t, err)
+		_, err = Source{OCI: client, Prefix: host}.Resolve(ctx, []Reference{{Name: "app"}}, Resolution{})
+		return err
+	})
 }
 
 // graphOf publishes a pallet of one runtime layer, and resolves it.

@@ -1,10 +1,10 @@
 package server
 
 import (
-	"context"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,6 +27,16 @@ func (p pipes) Accept() (net.Conn, error) {
 func (p pipes) Close() error { close(p); return nil }
 func (pipes) Addr() net.Addr { return &net.UnixAddr{} }
 
+// connect serves one client until the test ends.
+func connect(t *testing.T, handler http.HandlerFunc) net.Conn {
+	listener, served := make(pipes), make(chan error)
+	go func() { served <- Serve(t.Context(), listener, handler) }()
+	t.Cleanup(func() { require.NoError(t, <-served) })
+	client, server := net.Pipe()
+	listener <- server
+	return client
+}
+
 func TestAClientThatStallsIsDropped(t *testing.T) {
 	if !capped.Here(t) {
 		return
@@ -37,21 +47,31 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 		"GET / HTTP/1.1\r\nHost: a\r\n\r\n":                       2 * time.Minute,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			ctx, stop := context.WithCancel(t.Context())
-			listener, served := make(pipes), make(chan error)
-			go func() {
-				served <- Serve(ctx, listener, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
-			}()
-			client, server := net.Pipe()
-			listener <- server
+			client := connect(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 			start := time.Now()
 			_, err := io.WriteString(client, sent)
 			require.NoError(t, err)
 			_, err = io.ReadAll(client)
 			require.NoError(t, err)
 			require.Equal(t, after, time.Since(start), sent)
-			stop()
-			require.NoError(t, <-served)
 		})
 	}
+}
+
+func TestAClientThatTakesNoAnswerIsDropped(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
+	synctest.Test(t, func(t *testing.T) {
+		written := make(chan error)
+		client := connect(t, func(w http.ResponseWriter, _ *http.Request) {
+			_, err := w.Write(make([]byte, 1<<20))
+			written <- err
+		})
+		start := time.Now()
+		_, err := io.WriteString(client, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+		require.NoError(t, err)
+		require.ErrorIs(t, <-written, os.ErrDeadlineExceeded)
+		require.Equal(t, 5*time.Minute, time.Since(start))
+	})
 }

@@ -10,13 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/waybill-gitops/waybill/internal/config"
 	"github.com/waybill-gitops/waybill/internal/status"
+	"github.com/waybill-gitops/waybill/internal/transport"
 	"github.com/waybill-gitops/waybill/internal/webhook"
 	"github.com/waybill-gitops/waybill/oci"
 	"github.com/waybill-gitops/waybill/recipe"
@@ -74,10 +74,8 @@ func guardedRoutes(o Options) http.Handler {
 
 // Serve answers on a listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-	}
+	server := transport.NewServer(handler)
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

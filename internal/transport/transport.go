@@ -1,6 +1,5 @@
-// Package transport is the HTTP plumbing that registries and chart
-// repositories share: trusted CAs, the host allow-list, retries, and
-// the care of credentials across redirects.
+// Package transport is the HTTP plumbing that all parts share: timeouts, trusted CAs,
+// the host allow-list, retries, and the care of credentials across redirects.
 package transport
 
 import (
@@ -24,6 +23,8 @@ import (
 // ErrHostNotAllowed means that a request, or a redirect, named a host outside the allow-list.
 var ErrHostNotAllowed = errors.New("host is not on the allow-list")
 
+var dialer = &net.Dialer{Timeout: 15 * time.Second}
+
 // New returns a transport that trusts the system's CAs and those in the PEM
 // files, and retries what may pass. With allowedHosts, it reaches no others.
 func New(caFiles, allowedHosts []string) (http.RoundTripper, error) {
@@ -38,7 +39,7 @@ func NewFenced(caFiles, allowedHosts []string, fence func(context.Context) error
 	}
 	base := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		DialContext:           dialer.DialContext,
 		TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:   15 * time.Second,
 		ResponseHeaderTimeout: time.Minute,

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/waybill-gitops/waybill/internal/sandbox/capped"
 )
 
 type sample struct {
@@ -56,6 +58,9 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 }
 
 func TestAliasBombIsRefused(t *testing.T) {
+	if !capped.Here(t) {
+		return
+	}
 	text := "a0: &a0 [x]\n"
 	for i := 1; i < 30; i++ {
 		text += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)

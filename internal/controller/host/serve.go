@@ -36,9 +36,7 @@ func serve(mgr manager.Manager, listener net.Listener, own prometheus.Gatherer, 
 	}
 	return mgr.Add(&manager.Server{
 		Name: "metrics and probes", Listener: listener, ShutdownTimeout: new(5 * time.Second),
-		Server: &http.Server{
-			Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-		},
+		Server: transport.NewServer(mux),
 	})
 }
 

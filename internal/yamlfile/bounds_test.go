@@ -78,12 +78,13 @@ func TestATypedFileCostsNoMoreThanItsLimits(t *testing.T) {
 		return
 	}
 	for text, want := range map[string]string{
-		bomb.Aliases()["long"]:                     "limit of 64 MiB",
-		bomb.Aliases()["nested"]:                   "expands to more than the limit",
-		bomb.Nested(MaxDepth):                      "limit of 200 levels",
-		"wait: " + bomb.RepeatedKeys():             "f.yaml:1: the number of repeated keys",
-		strings.Repeat("#", MaxSize+1):             "limit of 8 MiB",
-		"[" + strings.Repeat("a,", MaxNodes) + "]": "limit of 1000000 keys and values",
+		bomb.Aliases()["long"]:                         "limit of 64 MiB",
+		bomb.Aliases()["nested"]:                       "expands to more than the limit",
+		bomb.Nested(MaxDepth):                          "limit of 200 levels",
+		"wait: " + bomb.RepeatedKeys():                 "f.yaml:1: the number of repeated keys",
+		strings.Repeat("#", MaxSize+1):                 "limit of 8 MiB",
+		"[" + strings.Repeat("a,", MaxSize/2-1) + "]":  "brackets, the file is over the limit of 1000000 keys and values",
+		"{" + strings.Repeat("a,", MaxNodes/2+1) + "}": "expands to more than the limit of 1000000 keys and values",
 	} {
 		require.ErrorContains(t, Decode("f.yaml", []byte(text), &sample{}), want)
 	}

@@ -62,6 +62,10 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, file.errorAt(0, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
 	data = UTF8(data)
+	// The parser would take a gigabyte for a file of nothing but short items, before any were counted.
+	if countMarks(data) > MaxNodes {
+		return nil, file.errorAt(0, "by its commas, colons, dashes and brackets, the file is over the limit of %d keys and values", MaxNodes)
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {

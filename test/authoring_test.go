@@ -212,6 +212,7 @@ func TestVersionAndCompletion(t *testing.T) {
 	w := newWorld(t)
 	require.Regexp(t, `^worker \S+ \(Helm v3\.\d+\.\d+, go1`, w.succeed("version"))
 	require.Contains(t, w.succeed("completion", "bash"), "__start_worker")
+	require.Contains(t, w.worker("completion", "bsh").stderr, `unknown command "bsh"`)
 	require.NoError(t, w.clone.Write(w.variant("web", "{}")))
 	require.NoError(t, w.clone.Write(targetFile("dev", "web")))
 	for want, args := range map[string][]string{

@@ -74,3 +74,10 @@ func releaseNames(repo fs.FS) (names []string) {
 	}
 	return names
 }
+
+// addCompletion adds cobra's command, which left alone answers an unknown shell with help that a shell then tries to run.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // It was just added.
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+}

@@ -38,6 +38,7 @@ func newRoot() *cobra.Command {
 		newSandbox(g),
 		newVersion(g),
 	)
+	addCompletion(root)
 	completeNames(root)
 	explainArguments(root)
 	return root

@@ -90,6 +90,15 @@ func TestOneClusterServesLaneAfterLane(t *testing.T) {
 		require.Equal(t, "parity: ConfigMap demo/extra: only Helm installs it; ConfigMap demo/hook: only Helm runs this hook; Secret demo/login: data.mode differs", proof.Cause)
 	})
 
+	t.Run("what only Helm's install evaluates cannot read the environment that it has", func(t *testing.T) {
+		proof, err := Run(t.Context(), parts, recipe.LiveDualParity, subjectOf(t, parts, widgetsWith(t, map[string]string{
+			"templates/extra.yaml": "{{ if lookup `v1` `Namespace` `` `furniture` }}{{ fail (tpl `{{ env \"PATH\" }}` .) }}{{ end }}",
+		})))
+		require.NoError(t, err)
+		require.Equal(t, recipe.Fail, proof.Result)
+		require.Contains(t, proof.Cause, `"env" not defined`)
+	})
+
 	t.Run("no lane runs on a target", func(t *testing.T) {
 		subject := subjectOf(t, parts, widgetsWith(t, nil))
 		parts.Config.Targets = []config.Target{{Name: "prod", Kubeconfig: s.kubeconfig}}

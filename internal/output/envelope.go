@@ -14,9 +14,7 @@ import (
 	"github.com/waybill-gitops/waybill/internal/yamlfile"
 )
 
-const (
-	upstreamAPIVersion = "helm-expt.confighub.com/v1alpha1"
-)
+const upstreamAPIVersion = "helm-expt.confighub.com/v1alpha1"
 
 // Files maps paths from the repo's root to their content.
 type Files map[string][]byte

@@ -12,9 +12,7 @@ import (
 	"github.com/waybill-gitops/waybill/recipe"
 )
 
-const (
-	intentKind = "HelmRenderIntent"
-)
+const intentKind = "HelmRenderIntent"
 
 type intentSpec struct {
 	Component string `yaml:"component"`

@@ -82,6 +82,8 @@ func (r *packages) supersede(requests ...reconcile.Request) []reconcile.Request 
 	for _, request := range requests {
 		if cancel, running := r.running.Load(request); running {
 			cancel.(context.CancelFunc)()
+			// An update is mapped twice and queued once, so the pass that ends here may be the one it queued.
+			r.waker.Wake(request.NamespacedName)
 		}
 	}
 	return requests

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"testing"
 	"testing/fstest"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +48,12 @@ func TestOneClusterServesLaneAfterLane(t *testing.T) {
 	namespaces := s.typed.CoreV1().Namespaces()
 	_, err = namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "furniture"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
+	services := s.typed.CoreV1().Services(metav1.NamespaceDefault)
+	var own *corev1.Service
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		own, err = services.Get(t.Context(), "kubernetes", metav1.GetOptions{})
+		require.NoError(c, err)
+	}, time.Minute, 50*time.Millisecond)
 	contents := func() (keys []manifest.Key) {
 		all, err := s.list(t.Context())
 		require.NoError(t, err)
@@ -57,6 +65,16 @@ func TestOneClusterServesLaneAfterLane(t *testing.T) {
 		return keys
 	}
 	before := contents()
+
+	t.Run("the API server's own Service stays, though it came after the baseline", func(t *testing.T) {
+		early, err := s.baseline(t.Context())
+		require.NoError(t, err)
+		delete(early, hashOf(manifest.Key{Kind: "Service", Namespace: own.Namespace, Name: own.Name}))
+		require.NoError(t, s.restore(t.Context(), early))
+		kept, err := services.Get(t.Context(), own.Name, metav1.GetOptions{})
+		require.NoError(t, err)
+		require.Equal(t, own.UID, kept.UID)
+	})
 
 	t.Run("what a killed lane left is swept, and patches reach both sides", func(t *testing.T) {
 		_, err := s.baseline(t.Context())

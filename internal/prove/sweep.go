@@ -31,6 +31,10 @@ const (
 // spared are the kinds that a cluster makes for itself at any time.
 var spared = []string{"Event", "Lease", "Node", "CSINode", "IPAddress", "CertificateSigningRequest"}
 
+// apiService is what the API server makes, under the name default/kubernetes, to be reached
+// from pods. That can be ten seconds after it reports ready, and so after a baseline.
+var apiService = []string{"Service", "Endpoints", "EndpointSlice"}
+
 // baseline holds a short hash of the key of each object that a cluster had before a lane.
 type baseline map[string]bool
 
@@ -117,6 +121,7 @@ func (b baseline) spares(object found) bool {
 	// What has an owner goes with it, or is that of something the cluster had.
 	return len(object.meta.OwnerReferences) > 0 || slices.Contains(spared, object.Kind) ||
 		object.Kind == "ServiceAccount" && object.Name == "default" || object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt" ||
+		slices.Contains(apiService, object.Kind) && object.Namespace == metav1.NamespaceDefault && object.Name == "kubernetes" ||
 		object.Kind == "APIService" && object.meta.Labels["kube-aggregator.kubernetes.io/automanaged"] != ""
 }
 

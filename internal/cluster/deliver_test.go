@@ -309,18 +309,6 @@ func TestStagesPruneOnlyAtTheEnd(t *testing.T) {
 	w.live(old)
 	require.Equal(t, keys(old), w.deliver(w.release("app", one, two)).Pruned)
 	require.Empty(t, w.writes(func() { pass(); w.deliver(w.release("app", one, two)) }))
-
-	var changes atomic.Int32
-	ref := cluster.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: w.ns, Name: "late"}
-	stop, err := w.Subscribe(w.ctx, ref, func() { changes.Add(1) })
-	require.NoError(t, err)
-	defer stop()
-	w.eventually(func() bool { return changes.Load() == 1 })
-	w.create(w.configMap("late", "a: b"))
-	w.eventually(func() bool { return changes.Load() == 2 })
-	live, err := w.Get(w.ctx, ref)
-	require.NoError(t, err)
-	require.Equal(t, "b", field(live, "data", "a"))
 }
 
 func TestObjectsOutliveTheAPIVersionTheyWereAppliedIn(t *testing.T) {

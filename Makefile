@@ -58,6 +58,7 @@ test: test-tools ## Run the tests that need only Go, git and make
 
 corpus: test-tools ## Run the tests that read third-party charts from WAYBILL_CORPUS
 	@test -d "$(WAYBILL_CORPUS)" || { echo "$(WAYBILL_CORPUS) is not a folder: set WAYBILL_CORPUS (see docs/development.md)" >&2; exit 1; }
+	@hack/debian.sh python3-jinja2
 	WAYBILL_CORPUS="$$(cd "$(WAYBILL_CORPUS)" && pwd)" $(GO_TEST) -tags $(TAGS) -run '^TestCorpus' $(TESTFLAGS) $(call holding,TestCorpus)
 
 e2e: test-tools ## Run the tests that need Debian's packages, installing those that are missing
